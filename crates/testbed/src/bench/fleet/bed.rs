@@ -36,6 +36,13 @@ pub struct Contender {
     pub flags: Vec<String>,
 }
 
+/// Both times are from when the request was sent.
+pub struct Reaction {
+    /// The controller has no part in it, so it shows the API server's own pace.
+    pub answered: Duration,
+    pub resized: Duration,
+}
+
 pub struct Bed {
     controller: Option<Process>,
     pub board: Board,
@@ -119,12 +126,14 @@ impl Bed {
         each(apps, |app| self.cluster.api().delete(&path(app)).map(drop))
     }
 
-    /// Patches a Rollout's status, and returns how long after that one of its ReplicaSets is resized.
-    pub fn reaction(&self, app: &App, status: Value) -> Result<Duration> {
+    /// Patches a Rollout's status, and waits for one of its ReplicaSets to be resized.
+    pub fn reaction(&self, app: &App, status: Value) -> Result<Reaction> {
         self.board.forget_resizes();
         let asked = Instant::now();
         self.cluster.api().merge(&format!("{}/status", path(app)), json!({"status": status}))?;
-        Ok(poll("a ReplicaSet to be resized", PATIENCE, || Ok(self.board.resized(app)))? - asked)
+        let answered = asked.elapsed();
+        let resized = poll("a ReplicaSet to be resized", PATIENCE, || Ok(self.board.resized(app)))?;
+        Ok(Reaction { answered, resized: resized - asked })
     }
 
     /// Gives up if no further one has got there for a long time.

@@ -14,6 +14,7 @@ pub enum Figure {
     UpdateCpu,
     UpdateRequests,
     Promote,
+    PromoteReply,
     UpdateTime,
 }
 
@@ -30,6 +31,7 @@ impl Figure {
             Self::UpdateCpu => "CPU for each Rollout updated",
             Self::UpdateRequests => "Requests for each Rollout updated",
             Self::Promote => "From a promote to the resize",
+            Self::PromoteReply => "The promote's own request",
             Self::UpdateTime => "Until all are Healthy",
         }
     }
@@ -39,7 +41,7 @@ impl Figure {
             Self::Memory | Self::PeakMemory => format!("{value:.0} MiB"),
             Self::StartCpu => format!("{value:.2} s"),
             Self::StartTime | Self::UpdateTime => format!("{value:.1} s"),
-            Self::UpdateCpu | Self::Promote => format!("{value:.1} ms"),
+            Self::UpdateCpu | Self::Promote | Self::PromoteReply => format!("{value:.1} ms"),
             Self::UpdateRequests => format!("{value:.1}"),
             Self::StartWrites => format!("{value:.0}"),
         }
@@ -53,7 +55,7 @@ impl Figure {
             Self::UpdateRequests => Some(0.8),
             Self::Promote => Some(0.6),
             Self::UpdateTime => Some(1.0),
-            Self::StartTime | Self::StartWrites => None,
+            Self::StartTime | Self::StartWrites | Self::PromoteReply => None,
         }
     }
 }

@@ -175,7 +175,7 @@ fn abort(bed: &mut Bed) -> Result<(bool, String)> {
         Ok((bed.board.count(&fleet, |it| it.generation == 2 && !it.phase.is_empty()) > 0)
             .then_some(()))
     })?;
-    let reaction = bed.reaction(&gated[0], json!({"abort": true}))?;
+    let reaction = bed.reaction(&gated[0], json!({"abort": true}))?.resized;
     bed.until("aborted", &gated, |it| it.is_aborted)?;
     let untouched = bed.board.count(&fleet, |it| it.phase.is_empty());
     bed.until("Healthy", &fleet, |it| it.is_healthy_at(2))?;

@@ -93,14 +93,16 @@ fn restart(bed: &mut Bed, contender: &Contender, rest: u64, figures: &mut Figure
 fn promote(bed: &Bed, app: &App, figures: &mut Figures) -> Result<()> {
     bed.tell("promoting one Rollout, step by step");
     bed.update(slice::from_ref(app), 2)?;
-    let mut millis = Vec::new();
+    let mut reactions = Vec::new();
     for pause in 0..PROMOTES {
         let step = 2 * pause + 1;
         bed.until("Paused", slice::from_ref(app), |it| it.phase == "Paused" && it.step == step)?;
         thread::sleep(LULL);
-        millis.push(bed.reaction(app, json!({"pauseConditions": null}))?.as_secs_f64() * 1000.0);
+        reactions.push(bed.reaction(app, json!({"pauseConditions": null}))?);
     }
-    figures.insert(Figure::Promote, median(millis));
+    let millis = |time: Duration| time.as_secs_f64() * 1000.0;
+    figures.insert(Figure::Promote, median(reactions.iter().map(|it| millis(it.resized))));
+    figures.insert(Figure::PromoteReply, median(reactions.iter().map(|it| millis(it.answered))));
     Ok(())
 }
 
