@@ -35,6 +35,7 @@ fn alone<T>(shared: &mut Arc<T>, change: impl FnOnce(&mut T)) {
 impl Rollout {
     fn compact(&mut self, like: &Self) {
         self.metadata.share_with(&like.metadata);
+        self.status.conditions = exact(&self.status.conditions);
         // Only then are they likely to be equal, and finding that they are not takes a parse.
         let [own, other] = [&self.metadata, &like.metadata].map(|it| (&it.uid, it.generation));
         if own == other && self.spec == like.spec {

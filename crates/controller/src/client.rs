@@ -16,6 +16,8 @@ use tower_http::decompression::DecompressionLayer;
 
 /// A burst opens up to a hundred connections, and each holds buffers.
 const MAX_IDLE: Duration = Duration::from_secs(30);
+/// A connection keeps its largest buffer, and one that has carried a list goes on to carry a watch.
+const MAX_BUFFER: usize = 64 << 10;
 
 /// A client fit for [`crate::run`].
 pub fn client(mut config: Config) -> kube::Result<Client> {
@@ -48,7 +50,7 @@ pub fn prompt_client(mut config: Config) -> kube::Result<Client> {
     tls.set_write_timeout(config.write_timeout);
 
     let mut http = Http::builder(TokioExecutor::new());
-    http.pool_timer(TokioTimer::new()).pool_idle_timeout(MAX_IDLE);
+    http.pool_timer(TokioTimer::new()).pool_idle_timeout(MAX_IDLE).http1_max_buf_size(MAX_BUFFER);
     let gzip = DecompressionLayer::new().no_br().no_deflate().no_zstd();
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())

@@ -1,4 +1,4 @@
-//! The Rollout resource.
+//! The Rollout resource. Its large optional parts are boxed, since a cache holds thousands without.
 
 mod analysis;
 mod phase;

@@ -13,7 +13,7 @@ record! {
         /// The pods to run. Changing it starts an update.
         pub template: PodTemplate = via "PodTemplate::unread",
         /// Takes the pod template from another object instead.
-        pub workload_ref: Option<WorkloadRef>,
+        pub workload_ref: Option<Box<WorkloadRef>>,
         /// How long a pod must stay ready to count as available. Default: 0.
         pub min_ready_seconds: i32,
         /// How many old ReplicaSets to keep. Default: 10.

@@ -78,17 +78,17 @@ record! {
         pub preview_selector: Str,
         /// The preview has been approved and may grow to full size.
         pub scale_up_preview_check_point: bool,
-        pub pre_promotion_analysis_run_status: Option<RunSummary>,
-        pub post_promotion_analysis_run_status: Option<RunSummary>,
+        pub pre_promotion_analysis_run_status: Option<Box<RunSummary>>,
+        pub post_promotion_analysis_run_status: Option<Box<RunSummary>>,
     }
 
     pub struct CanaryStatus {
         /// What was last written to the routers.
-        pub weights: Option<TrafficWeights>,
+        pub weights: Option<Box<TrafficWeights>>,
         /// Which Service is stable: ping, or else pong.
         pub stable_ping_pong: Str,
-        pub current_step_analysis_run_status: Option<RunSummary>,
-        pub current_background_analysis_run_status: Option<RunSummary>,
+        pub current_step_analysis_run_status: Option<Box<RunSummary>>,
+        pub current_background_analysis_run_status: Option<Box<RunSummary>>,
         pub current_experiment: Str,
         pub step_plugin_statuses: Vec<StepPluginStatus>,
     }

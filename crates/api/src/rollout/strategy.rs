@@ -6,7 +6,7 @@ use crate::{
 record! {
     pub struct Strategy {
         /// Brings up the new revision beside the old one, then switches all traffic at once.
-        pub blue_green: Option<BlueGreenStrategy>,
+        pub blue_green: Option<Box<BlueGreenStrategy>>,
         /// Moves pods and traffic to the new revision in steps.
         pub canary: Option<CanaryStrategy>,
     }

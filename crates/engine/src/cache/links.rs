@@ -78,8 +78,12 @@ impl Links {
     }
 
     pub fn insert(&mut self, link: Link, key: &Key) {
-        let keys = self.0.entry(link).or_insert_with(|| Vec::with_capacity(1));
+        let keys = self.0.entry(link).or_default();
         if let Err(index) = keys.binary_search(key) {
+            // Most groups are small and stay so. Doubling would leave a third of their room unused.
+            if keys.len() == keys.capacity() {
+                keys.reserve_exact(1 + keys.len() / 8);
+            }
             keys.insert(index, key.clone());
         }
     }

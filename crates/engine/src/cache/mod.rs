@@ -311,7 +311,8 @@ impl Cache {
         for link in Link::to(&inputs) {
             self.links.insert(link, key);
         }
-        self.inputs.insert(key.clone(), inputs);
+        // A copy has no spare room.
+        self.inputs.insert(key.clone(), inputs.clone());
     }
 
     fn set_feed(&mut self, kind: Kind, feed: Feed) {

@@ -33,17 +33,17 @@ impl Witnesses {
         let RolloutStatus { canary, blue_green, .. } = status;
         let name = canary.current_experiment.clone();
         Self([
-            canary.current_background_analysis_run_status.clone(),
-            canary.current_step_analysis_run_status.clone(),
-            blue_green.pre_promotion_analysis_run_status.clone(),
-            blue_green.post_promotion_analysis_run_status.clone(),
+            canary.current_background_analysis_run_status.as_deref().cloned(),
+            canary.current_step_analysis_run_status.as_deref().cloned(),
+            blue_green.pre_promotion_analysis_run_status.as_deref().cloned(),
+            blue_green.post_promotion_analysis_run_status.as_deref().cloned(),
             (!name.is_empty()).then(|| RunSummary { name, ..RunSummary::default() }),
         ])
     }
 
     pub fn store(&self, status: &mut RolloutStatus) {
         let RolloutStatus { canary, blue_green, .. } = status;
-        let [background, step, pre, post, experiment] = self.0.clone();
+        let [background, step, pre, post, experiment] = self.0.clone().map(|it| it.map(Box::new));
         canary.current_background_analysis_run_status = background;
         canary.current_step_analysis_run_status = step;
         blue_green.pre_promotion_analysis_run_status = pre;

@@ -29,7 +29,7 @@ pub fn fill(world: &World, attempt: &Attempt, target: &Target, status: &mut Roll
         traffic(world, attempt, target, status);
     }
     if let Some(weights) = for_plugins(world, target) {
-        status.canary.weights = Some(weights);
+        status.canary.weights = Some(weights.into());
     }
 }
 
@@ -89,12 +89,13 @@ fn traffic(world: &World, attempt: &Attempt, target: &Target, status: &mut Rollo
     let weight = traffic.weight(Side::Canary);
     let rest = traffic.weight(Side::Stable).min(spec.max_weight - weight);
     let canary = spec.canary.filter(|_| !traffic.routes.is_empty());
-    status.canary.weights = canary.map(|canary| TrafficWeights {
+    let weights = canary.map(|canary| TrafficWeights {
         canary: destination(Side::Canary, weight, &canary.canary_service, &attempt.new),
         stable: destination(Side::Stable, rest, &canary.stable_service, attempt.fallback()),
         additional: guests(world, target),
         verified: traffic.confirmation.verified,
     });
+    status.canary.weights = weights.map(Box::new);
     let Confirmation { balancers, questions, .. } = &traffic.confirmation;
     let asked = questions.iter().filter(|it| matches!(it, Question::Weights { .. })).count();
     let has_none = spec.routing().is_none_or(|routing| routing.alb.is_none());

@@ -119,9 +119,10 @@ fn simpler_specs(spec: &RolloutSpec) -> Vec<RolloutSpec> {
     for replicas in 1..spec.replicas.unwrap_or(2) {
         all.push(RolloutSpec { replicas: Some(replicas), ..spec.clone() });
     }
-    for blue_green in spec.strategy.blue_green.iter().flat_map(simpler_blue_greens) {
+    for blue_green in spec.strategy.blue_green.as_deref().into_iter().flat_map(simpler_blue_greens)
+    {
         let mut spec = spec.clone();
-        spec.strategy.blue_green = Some(blue_green);
+        spec.strategy.blue_green = Some(blue_green.into());
         all.push(spec);
     }
     for canary in spec.strategy.canary.iter().flat_map(simpler_canaries) {

@@ -149,12 +149,13 @@ pub fn spec(rng: &mut Rng) -> RolloutSpec {
     if chance(rng, 12) {
         let kind =
             pick(rng, &[Kind::Deployment, Kind::Deployment, Kind::Deployment, Kind::PodTemplate]);
-        spec.workload_ref = Some(WorkloadRef {
+        let reference = WorkloadRef {
             api_version: kind.api_version().into(),
             kind: kind.name().into(),
             name: NAME.into(),
             scale_down: pick(rng, &["", "never", "onsuccess", "progressively"]).into(),
-        });
+        };
+        spec.workload_ref = Some(reference.into());
         spec.template = PodTemplate::default();
         spec.selector.take_if(|_| kind == Kind::Deployment && rng.bool());
     }
@@ -183,7 +184,7 @@ pub fn strategy(rng: &mut Rng, style: Style, spec: &RolloutSpec) -> Strategy {
         anti_affinity: anti_affinity(rng),
         ..BlueGreenStrategy::default()
     };
-    Strategy { blue_green: Some(blue_green), canary: None }
+    Strategy { blue_green: Some(blue_green.into()), canary: None }
 }
 
 fn canary(rng: &mut Rng, style: Style) -> CanaryStrategy {
