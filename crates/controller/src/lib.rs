@@ -32,6 +32,7 @@ mod terms;
 mod tests;
 mod throttle;
 mod verify;
+mod wakeups;
 mod watch;
 mod watches;
 
@@ -47,6 +48,7 @@ pub use record::Record;
 pub use server::{COMPONENT, subject_of};
 pub use throttle::RateLimit;
 pub use verify::Verification;
+pub use wakeups::batch_wakeups;
 
 /// What a controller looks after, and where its analysis finds what it needs.
 #[derive(Clone, Default)]

@@ -1,4 +1,4 @@
-//! A limit on the rate of requests, for those who ask for one.
+//! A limit on the rate of requests or wake-ups.
 
 use std::{sync::Mutex, time::Duration};
 
@@ -27,6 +27,12 @@ impl Throttle {
 
     pub async fn turn(&self) {
         sleep_until(self.book(Instant::now())).await;
+    }
+
+    /// Takes a turn, for a caller that waits by itself.
+    pub fn delay(&self) -> Duration {
+        let now = Instant::now();
+        self.book(now) - now
     }
 
     fn book(&self, now: Instant) -> Instant {

@@ -49,7 +49,11 @@ fn main() -> ExitCode {
 fn run(invocation: cli::Invocation) -> anyhow::Result<()> {
     // One thread serves the controller too: plans take turns at the cache anyway, and each further
     // thread would cost wake-ups and a heap of its own. What may take long has a thread to itself.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    if matches!(invocation.command, commands::Command::Controller(_)) {
+        runtime.on_thread_park(evenkeel_controller::batch_wakeups());
+    }
+    let runtime = runtime.enable_all().build()?;
     runtime.spawn(allocator::give_back());
     let outcome = runtime.block_on(invocation.command.run(&invocation.globals));
     // A name lookup or credential helper that hangs must not outlast a timeout or a signal.
