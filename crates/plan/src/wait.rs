@@ -230,6 +230,12 @@ impl fmt::Display for Wait {
             Self::Selector { name, wanted } => {
                 write!(f, "{name:?} has yet to select revision {wanted}")
             }
+            Self::Weight { route, current, wanted } if current == wanted => {
+                write!(
+                    f,
+                    "the weights in {route:?} have yet to add up, with the canary's at {wanted}"
+                )
+            }
             Self::Weight { route, current, wanted } => {
                 write!(
                     f,
@@ -255,6 +261,9 @@ impl fmt::Display for Wait {
                 write!(f, "{name:?} was inconclusive: paused until a promote or an abort")
             }
             Self::Trial(invalid) => write!(f, "cannot start {}: {}", invalid.path, invalid.detail),
+            Self::ExperimentWeight { service, current, wanted } if current == wanted => {
+                write!(f, "the weight of {service:?} has yet to be {wanted} in every route")
+            }
             Self::ExperimentWeight { service, current, wanted } => {
                 write!(f, "the weight of {service:?} has yet to go from {current} to {wanted}")
             }
@@ -279,5 +288,23 @@ impl fmt::Display for Wait {
                 write!(f, "{copy} of revision {revision} is not yet a copy of its source")
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_weight_that_is_right_is_not_said_to_be_on_its_way() {
+        let said = |current| {
+            [
+                Wait::Weight { route: "web".into(), current, wanted: 20 },
+                Wait::ExperimentWeight { service: "web".into(), current, wanted: 20 },
+            ]
+            .map(|wait| wait.to_string())
+        };
+        assert!(said(0).iter().all(|it| it.ends_with("from 0 to 20")));
+        assert!(said(20).iter().all(|it| it.contains("20") && !it.contains("from")));
     }
 }
