@@ -8,7 +8,7 @@ use crate::shared::lock;
 
 #[derive(Clone, Copy, Debug)]
 pub struct RateLimit {
-    /// Between two requests, in the long run.
+    /// Between two, in the long run.
     pub interval: Duration,
     /// How many may go at once after a quiet spell.
     pub burst: u32,
@@ -55,5 +55,13 @@ mod tests {
             (throttle.book(began + Duration::from_millis(millis)) - began).as_millis()
         });
         assert_eq!(turns, [0, 0, 100, 200, 1000, 1000, 1100]);
+    }
+
+    #[test]
+    fn a_caller_that_waits_by_itself_takes_its_turn_too() {
+        let hour = Duration::from_secs(3600);
+        let throttle = Throttle::new(RateLimit { interval: hour, burst: 1 });
+        assert_eq!(throttle.delay(), Duration::ZERO);
+        assert!((hour / 2..=hour).contains(&throttle.delay()));
     }
 }
