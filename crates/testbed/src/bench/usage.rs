@@ -15,6 +15,8 @@ pub struct Usage {
     /// The resident set, in MiB.
     pub memory: f64,
     pub peak_memory: f64,
+    /// That part of it which is not pages of files. The kernel may take those back at any time.
+    pub own_memory: f64,
 }
 
 impl Usage {
@@ -28,7 +30,12 @@ impl Usage {
             let kib = status.lines().find_map(|line| line.strip_prefix(name)?.strip_suffix("kB"));
             Ok(kib.context("the process has ended")?.trim().parse::<f64>()? / 1024.0)
         };
-        Ok(Self { cpu: TICK * ticks, memory: mib("VmRSS:")?, peak_memory: mib("VmHWM:")? })
+        Ok(Self {
+            cpu: TICK * ticks,
+            memory: mib("VmRSS:")?,
+            peak_memory: mib("VmHWM:")?,
+            own_memory: mib("RssAnon:")?,
+        })
     }
 }
 

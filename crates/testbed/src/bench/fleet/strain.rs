@@ -2,6 +2,7 @@
 
 use std::{
     path::PathBuf,
+    thread,
     time::{Duration, Instant},
 };
 
@@ -18,6 +19,8 @@ use crate::{PATIENCE, Site, bench::usage, collection, http_get, poll};
 
 /// What counts as no more than before.
 const MARGIN: f64 = 1.1;
+/// Long enough for idle connections to be closed, and then for free memory to be given back.
+const REST: Duration = Duration::from_secs(55);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -91,7 +94,7 @@ fn strangers(bed: &mut Bed, ours: &Contender) -> Result<(bool, String)> {
 
 fn churn(bed: &mut Bed) -> Result<(bool, String)> {
     let site = Site::always(r#"{"ok": true}"#)?;
-    let mut rounds = Vec::new();
+    let mut compared = Vec::new();
     for round in 1..=20 {
         // New names and namespaces, so that nothing left behind is used again.
         let apps = App::group(&format!("round{round:02}"), 200, &[Style::Analysed]);
@@ -111,11 +114,14 @@ fn churn(bed: &mut Bed) -> Result<(bool, String)> {
         poll("the runs to be collected", PATIENCE, || Ok(runs()?.is_empty().then_some(())))?;
         templates().try_for_each(|path| bed.cluster.api().delete(&path).map(drop))?;
         bed.until_quiet()?;
-        let (series, memory) = (scrape(bed)?, bed.usage()?.memory);
-        bed.tell(format_args!("round {round}: {memory:.1} MiB, {series} series"));
-        rounds.push((memory, series as f64));
+        let series = scrape(bed)?;
+        bed.tell(format_args!("round {round}: {series} series"));
+        if matches!(round, 2 | 20) {
+            thread::sleep(REST);
+            compared.push((bed.usage()?.own_memory, series as f64));
+        }
     }
-    let (second, last) = (rounds[1], rounds[rounds.len() - 1]);
+    let (second, last) = (compared[0], compared[1]);
     let spell = |(memory, series): (f64, f64)| format!("{memory:.1} MiB and {series} series");
     let figures = format!("{} after round 2, {} after the last", spell(second), spell(last));
     Ok((last.0 <= second.0 * MARGIN && last.1 <= second.1 * MARGIN, figures))
