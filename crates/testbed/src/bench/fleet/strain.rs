@@ -19,6 +19,7 @@ use crate::{PATIENCE, Site, bench::usage, collection, http_get, poll};
 
 /// What counts as no more than before.
 const MARGIN: f64 = 1.1;
+const ROUNDS: u32 = 20;
 /// Long enough for idle connections to be closed, and then for free memory to be given back.
 const REST: Duration = Duration::from_secs(55);
 
@@ -95,7 +96,7 @@ fn strangers(bed: &mut Bed, ours: &Contender) -> Result<(bool, String)> {
 fn churn(bed: &mut Bed) -> Result<(bool, String)> {
     let site = Site::always(r#"{"ok": true}"#)?;
     let mut compared = Vec::new();
-    for round in 1..=20 {
+    for round in 1..=ROUNDS {
         // New names and namespaces, so that nothing left behind is used again.
         let apps = App::group(&format!("round{round:02}"), 200, &[Style::Analysed]);
         let namespaces = bed.make_namespaces(&apps)?;
@@ -116,7 +117,7 @@ fn churn(bed: &mut Bed) -> Result<(bool, String)> {
         bed.until_quiet()?;
         let series = scrape(bed)?;
         bed.tell(format_args!("round {round}: {series} series"));
-        if matches!(round, 2 | 20) {
+        if matches!(round, 2 | ROUNDS) {
             thread::sleep(REST);
             compared.push((bed.usage()?.own_memory, series as f64));
         }
