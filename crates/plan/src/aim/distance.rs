@@ -192,7 +192,7 @@ fn pods(revision: &Revision, wanted: u32) -> Option<Wait> {
 }
 
 fn leaving(world: &World, revision: &Revision, delay: i64) -> Option<Wait> {
-    match revision.scale_down_deadline().filter(|until| delay > 0 && world.now < *until) {
+    match world.end_of_delay(revision, delay).filter(|until| world.now < *until) {
         Some(until) => Some(Wait::ScaleDownDelay { revision: revision.hash.clone(), until }),
         None => resize(world, revision, 0),
     }

@@ -35,12 +35,9 @@ pub fn eventual(world: &World, target: &Target, index: usize) -> u32 {
     size(world, target, index, Some(world.now))
 }
 
-/// When a retiring revision loses its pods. The delay starts once nothing leads to it.
 fn deadline(world: &World, index: usize, goal: Goal) -> Option<Time> {
-    let revision = &world.revisions[index];
-    let Goal::Retire { delay: delay @ 1.. } = goal else { return None };
-    let is_idle = !world.traffic.is_unsure() && !world.traffic.leads_to(&revision.hash);
-    revision.scale_down_deadline().or(is_idle.then(|| world.now.plus_seconds(delay).ceil()))
+    let Goal::Retire { delay } = goal else { return None };
+    world.end_of_delay(&world.revisions[index], delay)
 }
 
 fn size(world: &World, target: &Target, index: usize, deadline: Option<Time>) -> u32 {

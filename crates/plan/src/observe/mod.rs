@@ -195,6 +195,15 @@ impl<'a> World<'a> {
         self.pods_of(revision).filter(move |pod| pod.metadata.creation_timestamp < Some(at))
     }
 
+    /// When a retiring revision loses its pods, if it has a delay. That starts once nothing leads to it.
+    pub fn end_of_delay(&self, revision: &Revision, delay: i64) -> Option<Time> {
+        let may_start = !self.traffic.is_unsure()
+            && !self.traffic.leads_to(&revision.hash)
+            && !self.has_failed(&Object::ReplicaSet(revision.object.clone()));
+        let from_now = may_start.then(|| self.now.plus_seconds(delay).ceil());
+        revision.scale_down_deadline().or(from_now).filter(|_| delay > 0)
+    }
+
     /// The available pods that all revisions but one can be relied on for.
     pub fn capacity_besides(&self, index: usize) -> u32 {
         let others = self.revisions.iter().enumerate().filter(|(other, _)| *other != index);

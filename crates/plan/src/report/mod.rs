@@ -12,10 +12,11 @@ use evenkeel_api::{Rollout, RolloutStatus, Str};
 use smol_str::{ToSmolStr, format_smolstr};
 
 use crate::draft::Draft;
-use crate::observe::{Attempt, Cause, Memo, PausedStep, ROUTES_UNANSWERED, World};
-use crate::{Plan, Wait, aim};
+use crate::observe::{Attempt, Cause, Memo, PausedStep, ROUTES_UNANSWERED, Turn, World};
+use crate::{Plan, Wait, aim, upkeep};
 use clock::Clock;
 pub use conditions::Conditions;
+use routine::Hold;
 
 /// Everything that a status is written from.
 struct Report<'a> {
@@ -58,9 +59,9 @@ pub fn publish(draft: &mut Draft, attempt: &mut Attempt) -> Plan {
     let is_news = memo != stored || status != world.rollout.status;
     if is_news
         && events.is_empty()
-        && let Some(until) = routine::may_wait_until(&report, &status)
+        && let Some(Hold { until }) = routine::hold(&report, &status)
     {
-        let wake_at = wake_at.into_iter().chain([until]).min();
+        let wake_at = wake_at.into_iter().chain(until).min();
         return Plan { waiting_on: waits, wake_at, owes_report: true, ..Plan::default() };
     }
     if memo != stored {
@@ -116,9 +117,13 @@ impl Report<'_> {
     }
 
     /// Whether the Rollout has nothing left to do but sit out timers. After a decision, the writes
-    /// that follow from it are still to come.
+    /// that follow from it are still to come, but a promotion may have none.
     fn is_done(&self) -> bool {
-        self.clock == Clock::Idle && self.attempt.turns.is_empty()
+        self.clock == Clock::Idle
+            && match self.attempt.turns[..] {
+                [Turn::Promoted { .. }] => !upkeep::follows_promotion(self.world),
+                ref turns => turns.is_empty(),
+            }
     }
 
     fn is_paused(&self) -> bool {

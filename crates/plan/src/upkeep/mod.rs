@@ -44,6 +44,11 @@ pub fn tidy(draft: &mut Draft, attempt: &Attempt, target: &Target) {
     }
 }
 
+/// Whether a promotion leaves work that no wait tells of: roles to pass on, or a trial to end.
+pub fn follows_promotion(world: &World) -> bool {
+    world.spec.has_roles() || trials::going(world).next().is_some()
+}
+
 /// Why a trial that is due cannot be made.
 pub fn trial_faults(world: &World, attempt: &Attempt) -> impl Iterator<Item = Invalid> {
     trials::unmade(world, attempt).filter_map(|slot| order::build(world, attempt, slot).err())

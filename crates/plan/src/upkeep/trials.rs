@@ -40,16 +40,18 @@ pub fn cancel(draft: &mut Draft) {
     let is_over = status.aborted_at.is_some()
         || status.promote_full
         || status.stable_rs == status.current_pod_hash;
-    let is_going = |trial: &&Object| match trial {
-        Object::Run(run) => !run.spec.terminate && run.evidence().is_none(),
-        Object::Experiment(it) => !it.spec.terminate && it.evidence().is_none(),
-        _ => false,
-    };
-    let unwanted =
-        own(&draft.world).filter(is_going).filter(|it| is_over || !is_named(&draft.world, it));
+    let unwanted = going(&draft.world).filter(|it| is_over || !is_named(&draft.world, it));
     for trial in unwanted.collect::<Vec<_>>() {
         draft.edit(trial.clone(), vec![Edit::Terminate], Vec::new());
     }
+}
+
+pub fn going<'a>(world: &World<'a>) -> impl Iterator<Item = &'a Object> {
+    own(world).filter(|trial| match trial {
+        Object::Run(run) => !run.spec.terminate && run.evidence().is_none(),
+        Object::Experiment(it) => !it.spec.terminate && it.evidence().is_none(),
+        _ => false,
+    })
 }
 
 pub fn prune(draft: &mut Draft) {

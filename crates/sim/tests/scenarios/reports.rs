@@ -5,7 +5,7 @@ use std::time::Duration;
 use evenkeel_api::{DurationStatus, Kind};
 use evenkeel_sim::{Action, Behaviour, Fault, Pace};
 
-use crate::app::{App, CANARY, MANUAL, PAUSE_AT_HALF, STABLE, key};
+use crate::app::{App, CANARY, MANUAL, PAUSE_AT_HALF, STABLE, analysis, key};
 use crate::moment::Moment;
 use crate::run::Run;
 
@@ -382,7 +382,7 @@ fn a_busy_controller_reports_each_step_and_event_but_not_each_count() {
     };
     let ((usual, told), (busy, told_when_busy)) = (update(false), update(true));
     assert_eq!(told_when_busy, told);
-    assert!(busy <= 7 && usual >= 14, "{busy} writes when busy, and else {usual}");
+    assert!(busy <= 6 && usual >= 13, "{busy} writes when busy, and else {usual}");
 }
 
 #[test]
@@ -395,4 +395,58 @@ fn a_busy_controller_reports_counts_within_five_seconds() {
     assert_eq!(run.cluster.rollout().status.updated_replicas, 0);
     run.wait(4);
     assert_eq!(run.cluster.rollout().status.updated_replicas, 2);
+}
+
+#[test]
+fn an_emptied_revision_is_reported_once_its_pods_have_gone() {
+    let mut run = App::routed(4, "scaleDownDelaySeconds: 30").deployed();
+    run.update("v2");
+    run.until_promoted("v2");
+    run.wait(10);
+    run.forget();
+    run.settle();
+    let counts = run.course(|now| (now.status().replicas, now.status().available_replicas));
+    assert_eq!(counts, [(8, 8), (4, 4)]);
+}
+
+#[test]
+fn a_busy_controller_reports_the_preview_within_five_seconds_and_with_its_pause() {
+    for start in [1, 60] {
+        let pace = Pace { is_busy: true, start: Duration::from_secs(start), ..Pace::default() };
+        let mut run = App::blue_green(2, MANUAL).paced(pace).deployed();
+        let updated = run.update("v2");
+        let is_told = |now: &Moment| now.image(&now.status().blue_green.preview_selector) == "v2";
+        let told = run.until("the preview is reported", is_told);
+        assert!(told.seconds_since(&updated) <= 5);
+        assert!(is_told(&run.until_phase("Paused")));
+        assert_eq!(told.phase() == "Paused", start == 1);
+    }
+}
+
+#[test]
+fn a_promotion_is_healthy_at_once_unless_work_follows_from_it() {
+    let background = format!("analysis: {}", analysis("watch"));
+    for (app, phase) in [
+        (App::basic(2, "steps: []"), "Healthy"),
+        (App::blue_green(2, "scaleDownDelaySeconds: 30"), "Healthy"),
+        (App::routed(2, "steps: []"), "Progressing"),
+        (App::basic(2, "stableMetadata: {labels: {role: stable}}"), "Progressing"),
+        (App::basic(2, &background).analysed(), "Progressing"),
+    ] {
+        let mut run = app.deployed();
+        run.update("v2");
+        assert_eq!(run.until("the promotion", |now| now.stable() == "v2").phase(), phase);
+    }
+}
+
+#[test]
+fn a_scale_down_delay_that_cannot_be_noted_is_not_taken_for_begun() {
+    let mut run = App::blue_green(2, "scaleDownDelaySeconds: 30").deployed();
+    run.update("v2");
+    run.wait(1);
+    let lasting = Duration::from_secs(120);
+    run.inject(Fault::Outage { kind: Kind::ReplicaSet, lasting, reads: false });
+    run.until("the promotion", |now| now.stable() == "v2");
+    run.wait(60);
+    assert_eq!(run.cluster.rollout().status.phase, "Progressing");
 }
