@@ -32,7 +32,12 @@ pub enum Event {
     Bookmark(Option<String>),
 }
 
-pub fn event(kind: Kind, line: &[u8]) -> Result<Event, Fault> {
+/// [`fitting`], or a quicker way to what that gives.
+pub trait Read: Fn(Kind, &[u8]) -> Option<Object> {}
+
+impl<F: Fn(Kind, &[u8]) -> Option<Object>> Read for F {}
+
+pub fn event(read: impl Read, kind: Kind, line: &[u8]) -> Result<Event, Fault> {
     #[derive(Deserialize)]
     struct Line<'a> {
         r#type: &'a str,
@@ -42,13 +47,13 @@ pub fn event(kind: Kind, line: &[u8]) -> Result<Event, Fault> {
     // As the API server spells the usual event, it is read in one pass.
     let usual = line.strip_prefix(br#"{"type":"MODIFIED","object":"#);
     let usual = usual.and_then(|json| json.trim_ascii_end().strip_suffix(b"}"));
-    if let Some(object) = usual.and_then(|json| fitting(kind, json)) {
+    if let Some(object) = usual.and_then(|json| read(kind, json)) {
         return Ok(Event::Changed(object));
     }
     let line: Line = parse(line)?;
     let json = line.object.get().as_bytes();
     match line.r#type {
-        "ADDED" | "MODIFIED" => object(kind, json).map(Event::Changed),
+        "ADDED" | "MODIFIED" => object_by(read, kind, json).map(Event::Changed),
         "DELETED" => object(kind, json).map(Event::Deleted),
         "BOOKMARK" => {
             let version = &parse::<Value>(json)?["metadata"]["resourceVersion"];
@@ -68,10 +73,14 @@ fn malformed(error: serde_json::Error) -> Fault {
 
 /// Fails only if the JSON is not a Kubernetes object at all.
 pub fn object(kind: Kind, json: &[u8]) -> Result<Object, Fault> {
-    fitting(kind, json).map_or_else(|| misfit(kind, json), Ok)
+    object_by(fitting, kind, json)
 }
 
-fn fitting(kind: Kind, json: &[u8]) -> Option<Object> {
+pub fn object_by(read: impl Read, kind: Kind, json: &[u8]) -> Result<Object, Fault> {
+    read(kind, json).map_or_else(|| misfit(kind, json), Ok)
+}
+
+pub fn fitting(kind: Kind, json: &[u8]) -> Option<Object> {
     Object::from_text(kind, str::from_utf8(json).ok()?)
 }
 
@@ -109,7 +118,7 @@ mod tests {
 
     #[test]
     fn a_change_is_read_however_it_is_spelled_and_not_if_it_is_cut_short() {
-        let read = |line: &str| match event(Kind::Service, line.as_bytes()) {
+        let read = |line: &str| match event(fitting, Kind::Service, line.as_bytes()) {
             Ok(Event::Changed(object)) => Some(object),
             _ => None,
         };

@@ -5,6 +5,7 @@
 mod client;
 mod decode;
 mod dispatch;
+mod echo;
 mod endpoints;
 mod error;
 mod events;

@@ -89,7 +89,7 @@ pub async fn gather(
                 let kind = source.kind;
                 let decoded = source.server.watch(url).await?.lines().map(move |line| {
                     let line = line.map_err(|error| Fault::caused_by(&error))?;
-                    Ok(Some((index, decode::event(kind, line.as_bytes())?)))
+                    Ok(Some((index, decode::event(decode::fitting, kind, line.as_bytes())?)))
                 });
                 events.push(decoded.chain(stream::iter([Ok(None)])).boxed());
             }

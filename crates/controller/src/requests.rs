@@ -7,8 +7,9 @@ use http::Method;
 use serde_json::{Value, json};
 
 use crate::{
-    decode,
+    decode, echo,
     server::{Fault, JSON, JSON_PATCH, MERGE_PATCH},
+    shared::Shared,
     source::{self, Source},
 };
 
@@ -20,7 +21,8 @@ pub async fn read(sources: &[Source], key: &Key) -> Reply {
     read.map_or_else(reply_to, |object| object.map_or(Reply::Gone, Reply::Object))
 }
 
-pub async fn write(sources: &[Source], request: &Conditional) -> Reply {
+pub async fn write(shared: &Shared, request: &Conditional) -> Reply {
+    let sources = &*shared.sources(request.write.object.kind());
     let source = match (sources, &request.write.change) {
         ([only], _) | ([only, ..], Change::Create) => only,
         _ => match source::locate(sources, &request.write.object.key()).await {
@@ -29,7 +31,7 @@ pub async fn write(sources: &[Source], request: &Conditional) -> Reply {
             Err(fault) => return reply_to(fault),
         },
     };
-    match send(source, request).await {
+    match send(shared, source, request).await {
         Err(fault)
             if fault.lacks_right() && (source.kind.is_routing() || source.kind.is_config()) =>
         {
@@ -54,10 +56,11 @@ fn reply_to(fault: Fault) -> Reply {
     }
 }
 
-async fn send(source: &Source, request: &Conditional) -> Result<Reply, Fault> {
+async fn send(shared: &Shared, source: &Source, request: &Conditional) -> Result<Reply, Fault> {
     let Conditional { write, precondition } = request;
     let (object, key, meta) = (&write.object, write.object.key(), write.object.meta());
     let (server, url) = (&source.server, source.object(&key));
+    let stored = |json: &[u8]| decode::object_by(echo::reader(shared), key.kind, json);
     let json =
         match &write.change {
             Change::Create => {
@@ -76,7 +79,7 @@ async fn send(source: &Source, request: &Conditional) -> Result<Reply, Fault> {
                 let patch = async || {
                     let patch = json_patch(object, precondition, edits);
                     let json = server.write(Method::PATCH, url.clone(), JSON_PATCH, &patch).await?;
-                    decode::object(key.kind, &json).map(Reply::Object)
+                    stored(&json).map(Reply::Object)
                 };
                 let put = async || put_back(source, &key, precondition, edits).await;
                 return match if source.may.patch { patch().await } else { put().await } {
@@ -113,7 +116,7 @@ async fn send(source: &Source, request: &Conditional) -> Result<Reply, Fault> {
                 return Ok(Reply::Gone);
             }
         };
-    decode::object(key.kind, &json).map(Reply::Object)
+    stored(&json).map(Reply::Object)
 }
 
 /// A copy's manifest. Only here are the contents of its source held, and only for this moment.

@@ -82,7 +82,7 @@ pub async fn run(shared: Arc<Shared>, subject: Key, mut round: Reconcile) -> Out
                     timeout(EVENTS_FIRST, recorder.flushed(Some(&subject))).await.ok();
                 }
                 let kind = write.object.kind();
-                let reply = requests::write(&shared.sources(kind), &request).await;
+                let reply = requests::write(&shared, &request).await;
                 shared.load().wrote(kind, Instant::now());
                 if let (Object::Rollout(old), Reply::Object(Object::Rollout(new))) =
                     (&write.object, &reply)

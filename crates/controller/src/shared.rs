@@ -13,6 +13,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 
 use crate::{
     Error, Options,
+    echo::Echoes,
     events::Recorder,
     load::Load,
     metrics::Metrics,
@@ -45,6 +46,7 @@ pub struct Shared {
     pub stopping: AtomicBool,
     pub run_requests: Semaphore,
     pub inquiries: Semaphore,
+    pub echoes: Echoes,
     cache: Mutex<Cache>,
     prober: OnceLock<Prober>,
     primary: Primary,
@@ -67,6 +69,7 @@ impl Shared {
         }
         Arc::new(Self {
             cache: Mutex::new(cache),
+            echoes: Echoes::default(),
             recorder,
             notifier: Notifier::default(),
             plugins: plugins::host(&server, &options),

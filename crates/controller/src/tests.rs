@@ -2,15 +2,23 @@
 
 use std::{sync::LazyLock, time::Duration};
 
-use evenkeel_api::{Edit, Key, Kind, Object, RolloutStatus};
+use evenkeel_api::{Edit, Key, Kind, Object, RolloutStatus, names};
 use evenkeel_engine::{Conditional, Reply};
 use evenkeel_plan::{Change, Event, Write};
 use evenkeel_testbed::{Cluster, PATIENCE, User, collection, poll};
+use futures::{AsyncBufReadExt, StreamExt};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::{events::Recorder, requests, server::Server, source::Source};
+use crate::{
+    decode, echo,
+    events::Recorder,
+    requests,
+    server::{Server, Url},
+    shared::Shared,
+    source::Source,
+};
 
 pub struct Bed {
     cluster: Cluster,
@@ -55,7 +63,8 @@ fn path(object: &Object) -> String {
 
 fn write(object: &Object, change: Change) -> Reply {
     let request = Conditional::new(Write { object: object.clone(), change, events: Vec::new() });
-    BED.runtime.block_on(requests::write(&[Source::usual(&BED.server, object.kind())], &request))
+    let shared = Shared::new(BED.server.clone(), Default::default());
+    BED.runtime.block_on(requests::write(&shared, &request))
 }
 
 fn read(key: &Key) -> Reply {
@@ -182,4 +191,38 @@ fn events_that_a_term_leaves_unsent_wait_for_the_next() {
     recorder.begin_term(BED.server.clone());
     flush(PATIENCE).unwrap();
     assert_eq!(stored()[0]["message"], "done");
+}
+
+#[test]
+fn the_echo_of_a_write_is_taken_from_the_cache_unless_that_has_moved_on() {
+    let shared = Shared::new(BED.server.clone(), Default::default());
+    let mut json = workload("echo");
+    json["metadata"]["labels"] = json!({names::HASH: "a"});
+    let created = create(Kind::ReplicaSet, json);
+    let url = (Url::collection(Kind::ReplicaSet, Some("default")).only(&created.key()))
+        .with("watch", "true")
+        .with("resourceVersion", &created.meta().resource_version);
+    let mut lines = BED.runtime.block_on(BED.server.watch(url)).unwrap().lines();
+    let mut echo_of = |written: &Object| loop {
+        let line = BED.runtime.block_on(lines.next()).unwrap().unwrap();
+        let version = format!(r#""resourceVersion":"{}""#, written.meta().resource_version);
+        if line.contains(&version) {
+            let event = decode::event(echo::reader(&shared), Kind::ReplicaSet, line.as_bytes());
+            let Ok(decode::Event::Changed(object)) = event else { panic!("{line}") };
+            return object;
+        }
+    };
+    let resized = |object: &Object, replicas| {
+        let write = Write { object: object.clone(), change: resize(replicas), events: Vec::new() };
+        let reply =
+            stored(BED.runtime.block_on(requests::write(&shared, &Conditional::new(write))));
+        shared.cache().changed(reply.clone());
+        reply
+    };
+    let is_shared = |a: &Object, b: &Object| std::ptr::eq(a.meta(), b.meta());
+
+    let first = resized(&created, 1);
+    let second = resized(&first, 2);
+    assert_eq!(echo_of(&first), first);
+    assert!(is_shared(&echo_of(&second), &second));
 }

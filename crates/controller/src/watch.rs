@@ -14,6 +14,7 @@ use tracing::{debug, info, warn};
 use crate::{
     Error,
     decode::{self, Event},
+    echo,
     jitter::jitter,
     piecemeal::{Means, Piecemeal},
     server::{Fault, Url},
@@ -235,7 +236,10 @@ impl Watch {
     }
 
     async fn drain(&mut self, stream: &mut (impl AsyncBufRead + Unpin)) -> Result<(), Fault> {
-        each_line(stream, |line| decode::event(self.kind(), line).map(|it| self.handle(it))).await
+        let handle = |line: &[u8]| {
+            decode::event(echo::reader(&self.shared), self.kind(), line).map(|it| self.handle(it))
+        };
+        each_line(stream, handle).await
     }
 
     fn handle(&mut self, event: Event) {
