@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use http::Request;
 use hyper_timeout::TimeoutConnector;
 use hyper_util::{
     client::legacy::{Client as Http, connect::HttpConnector},
@@ -16,7 +17,7 @@ use tower_http::decompression::DecompressionLayer;
 
 /// A burst opens up to a hundred connections, and each holds buffers.
 const MAX_IDLE: Duration = Duration::from_secs(30);
-/// A connection keeps its largest buffer, and one that has carried a list goes on to carry a watch.
+/// A connection keeps its largest buffer.
 const MAX_BUFFER: usize = 64 << 10;
 
 /// A client fit for [`crate::run`].
@@ -51,6 +52,13 @@ pub fn prompt_client(mut config: Config) -> kube::Result<Client> {
 
     let mut http = Http::builder(TokioExecutor::new());
     http.pool_timer(TokioTimer::new()).pool_idle_timeout(MAX_IDLE).http1_max_buf_size(MAX_BUFFER);
+    // A watch that is renewed keeps its connection. Otherwise it would take one that a burst has
+    // opened, whose buffers lie among the burst's and keep those pages from being given back.
+    let (watches, others) = (http.build::<_, Body>(tls.clone()), http.build(tls));
+    let send = move |request: Request<Body>| {
+        let mut parameters = request.uri().query().unwrap_or_default().split('&');
+        if parameters.any(|it| it == "watch=true") { &watches } else { &others }.request(request)
+    };
     let gzip = DecompressionLayer::new().no_br().no_deflate().no_zstd();
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
@@ -59,6 +67,39 @@ pub fn prompt_client(mut config: Config) -> kube::Result<Client> {
         .option_layer(auth)
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
-        .service(http.build::<_, Body>(tls));
+        .service_fn(send);
     Ok(Client::new(service, config.default_namespace))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::SocketAddr;
+
+    use axum::{Router, extract::ConnectInfo};
+    use futures::AsyncReadExt;
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::server::{Server, Url};
+
+    #[tokio::test]
+    async fn a_watch_is_renewed_on_its_own_connection() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = format!("http://{}", listener.local_addr().unwrap());
+        let tell_port = async |from: ConnectInfo<SocketAddr>| from.port().to_string();
+        let app = Router::new().fallback(tell_port);
+        let serve = axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>());
+        tokio::spawn(serve.into_future());
+        let config = Config::new(address.parse().unwrap());
+        let server = Server::new(client(config).unwrap(), Default::default());
+        let watch = async || {
+            let mut stream = server.watch(Url::groups().with("watch", "true")).await.unwrap();
+            let mut port = Vec::new();
+            stream.read_to_end(&mut port).await.unwrap();
+            port
+        };
+        let first = watch().await;
+        assert_ne!(server.get(Url::groups()).await.unwrap(), first);
+        assert_eq!(watch().await, first);
+    }
 }
