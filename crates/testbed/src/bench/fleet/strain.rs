@@ -15,13 +15,17 @@ use super::{
     bed::{Bed, Contender, each},
     workload::{self, App, Style},
 };
-use crate::{PATIENCE, Site, bench::usage, collection, http_get, poll};
+use crate::{
+    PATIENCE, Site,
+    bench::usage::{self, Usage},
+    collection, http_get, poll,
+};
 
 /// What counts as no more than before.
 const MARGIN: f64 = 1.1;
 const ROUNDS: u32 = 20;
-/// Long enough for idle connections to be closed, and then for free memory to be given back.
-const REST: Duration = Duration::from_secs(55);
+/// Idle connections last up to 60 s, or 100 s to a provider. Free memory goes back within 20 s more.
+const REST: Duration = Duration::from_secs(130);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -119,13 +123,15 @@ fn churn(bed: &mut Bed) -> Result<(bool, String)> {
         bed.tell(format_args!("round {round}: {series} series"));
         if matches!(round, 2 | ROUNDS) {
             thread::sleep(REST);
-            compared.push((bed.usage()?.own_memory, series as f64));
+            compared.push((bed.usage()?, series as f64));
         }
     }
     let (second, last) = (compared[0], compared[1]);
-    let spell = |(memory, series): (f64, f64)| format!("{memory:.1} MiB and {series} series");
+    let spell = |(Usage { memory, own_memory, .. }, series): (Usage, f64)| {
+        format!("{memory:.1} MiB ({own_memory:.1} anonymous) and {series} series")
+    };
     let figures = format!("{} after round 2, {} after the last", spell(second), spell(last));
-    Ok((last.0 <= second.0 * MARGIN && last.1 <= second.1 * MARGIN, figures))
+    Ok((last.0.own_memory <= second.0.own_memory * MARGIN && last.1 <= second.1 * MARGIN, figures))
 }
 
 /// How many series there are.
