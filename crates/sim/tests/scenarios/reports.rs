@@ -382,7 +382,7 @@ fn a_busy_controller_reports_each_step_and_event_but_not_each_count() {
     };
     let ((usual, told), (busy, told_when_busy)) = (update(false), update(true));
     assert_eq!(told_when_busy, told);
-    assert!(busy <= 6 && usual >= 13, "{busy} writes when busy, and else {usual}");
+    assert!(busy <= 6 && usual >= 14, "{busy} writes when busy, and else {usual}");
 }
 
 #[test]
