@@ -11,7 +11,7 @@ use crate::{
     shared::{Shared, lock},
 };
 
-/// Ten times as many as come between the two under load. One that is displaced is parsed again.
+/// An object that is displaced before its echo comes is only parsed again.
 const SLOTS: usize = 512;
 
 /// The objects that were parsed last, by the hash of their JSON.
